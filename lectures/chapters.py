@@ -34,7 +34,7 @@ def _elements(path: Path) -> Iterator[Tag]:
     for previous, cell in zip([None, *cells], cells, strict=False):
         if cell.cell_type != "markdown":
             continue
-        elements = blocks(cell.source)
+        elements = [e for e in blocks(cell.source) if not has_class(e, "pause")]
         if "caption" in cell.metadata.get("tags", []):
             outputs = previous.get("outputs", []) if previous else []
             images = [o.data["image/png"] for o in outputs if "image/png" in o.get("data", {})]

@@ -20,6 +20,8 @@ def _boxes(article: Tag) -> None:
     # A blockquote is what gives a box a visible end in JupyterLab. Here it quotes nobody.
     for box in article("blockquote", class_="admonition"):
         box.name = "div"
+    for gap in article("p", class_="pause"):  # predictions.js hangs a curtain there instead
+        gap.decompose()
 
 
 def _folded_code(article: Tag) -> None:

@@ -19,6 +19,8 @@ from .pages import Page
 
 logger = logging.getLogger(__name__)
 
+READING = "widths", "place", "previews", "zoom", "predictions"  # the scripts of every page
+
 
 def _title_beside_the_mark(app: Sphinx, config: Config) -> None:
     # Set in _config.yml, this would replace all of the options that Jupyter Book gives the theme.
@@ -68,7 +70,7 @@ def _finish(app: Sphinx, error: Exception | None) -> None:
 
     for page in every:
         markup.tidy(page)
-        page.load(*(f"reading/{name}.js" for name in ("widths", "place", "previews", "zoom")))
+        page.load(*(f"reading/{name}.js" for name in READING))
     items = references.collect(every)
     for page in every:
         references.link(page, items)

@@ -111,7 +111,10 @@ def test_a_long_table_is_sampled_with_its_own_labels(prepare, frame):
 
 def test_it_says_how_it_read_the_table(prepare, frame, capsys):
     prepare(frame.assign(b=frame.b.astype(str), y=np.arange(N) % 3), "y")
-    assert "text: ['b']\n160 labels, read as a quantity" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "text: ['b']\n160 labels, read as a quantity\nThey take 3 values" in said
+    prepare(frame, "y")
+    assert "classes" not in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,11 @@ def test_folded_cells_give_nothing_away(notebook):
         assert output.data["text/html"].startswith("<details>")
 
 
+def test_a_gap_follows_every_prediction(notebook):
+    for after in re.findall(r"(?s)<b>Predict</b>.*?</blockquote>\s*(.{0,50})", prose(notebook)):
+        assert after.startswith('<p class="pause" style="height: 20em">')
+
+
 def test_drawing_is_under_a_tenth_of_the_visible_code(notebook):
     shown = [cell for cell in cells(notebook, "code") if not tags(cell) & set(FIRST_LINES)]
     lines = [line for cell in shown for line in cell.source.splitlines() if line.strip()]
@@ -69,7 +74,7 @@ def test_a_chapter_has_practice_and_notes(chapter):
     text = prose(chapter)
     levels = re.findall(rf"\*\*Exercise {chapter.metadata.number}\.\d+\.\*\* \*\((\w+)", text)
     assert len(levels) >= 5 and set(levels) == {"easy", "medium", "hard"}
-    assert text.count("<b>Predict</b>") == text.count("<summary>Reveal</summary>") >= 2
+    assert text.count("<b>Predict</b>") == text.count("<summary>Reveal</summary>") >= 3
     closing = ["Summary", "Exercises", "Notes and further reading"]
     assert re.findall("^## (.*)", text, re.M)[-3:] == closing
 

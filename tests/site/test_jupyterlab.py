@@ -82,4 +82,5 @@ def test_theorems_folds_and_formulas_render(browser, lab):
         assert first_lines and all(
             re.match("# (Draw|Check|Self-check|Solution)", x) for x in first_lines
         )
+        assert rendered.locator(".hint + .pause").first.bounding_box()["height"] > 250
         expect(page.locator(".jp-OutputArea img").first).to_be_visible()

@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from tests.site.support import TOUCH
+from tests.site.support import NOTEBOOKS, TOUCH
 
 
 def test_back_finds_the_fold_open_and_the_sentence_in_place(visit):
@@ -99,3 +99,51 @@ def test_a_hovered_link_in_a_table_has_contrast(visit, theme):
     colours = np.array([np.median(pixels, axis=0), ink], dtype=float) / 255
     luminance = ((colours + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722] + 0.05
     assert luminance.max() / luminance.min() > 4.5
+
+
+def in_mid_screen(element):
+    element.evaluate("element => element.scrollIntoView({ block: 'center' })")
+
+
+def darkest_below(page, box):
+    """The darkest grey on the screen below a prediction and its curtain's button."""
+    place = box.bounding_box()
+    grey = np.asarray(Image.open(BytesIO(page.screenshot())).convert("L"))
+    left, top = int(place["x"]), int(place["y"] + place["height"]) + 100
+    return grey[top:, left : left + int(place["width"])].min()
+
+
+@pytest.mark.parametrize("way", ["Reveal", "Read on", "scroll", "keyboard"])
+def test_what_follows_a_prediction_is_unreadable_until_asked_for(visit, way):
+    page = visit("book/03-esd", typeset=False)
+    box = page.locator(".admonition.hint").last
+    in_mid_screen(box)
+    button = page.locator(".admonition.hint + .curtain button").last
+    expect(button).to_be_in_viewport()
+    assert darkest_below(page, box) > 200
+    if way == "Reveal":
+        box.locator("summary").click()
+    elif way == "Read on":
+        button.click()
+    elif way == "scroll":
+        box.hover()
+        page.mouse.wheel(0, 600)
+    else:
+        button.focus()
+        page.keyboard.press("Tab")
+    expect(page.locator(".curtain")).to_have_count(0)
+    in_mid_screen(box)
+    assert darkest_below(page, box) < 100
+
+
+def test_no_curtain_covers_the_end_of_a_link(visit):
+    page = visit("book/07-kernel-regression", typeset=False)
+    page.evaluate("location.hash = 'proposition-7-1'")  # straight after a prediction
+    expect(page.locator(".admonition.hint + #proposition-7-1")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_no_line_of_code_is_cut_on_a_laptop(visit, name):
+    page = visit(name, typeset=False)
+    cut = "boxes => boxes.filter(b => b.scrollWidth > b.clientWidth + 2).map(b => b.textContent)"
+    assert page.eval_on_selector_all(".cell_input pre", cut) == []

@@ -1,7 +1,7 @@
 // Nothing is cut without a sign. What is too wide is set smaller or stacked, or else says that it
 // scrolls. `window.fitted` resolves once the page has its final layout.
 {
-  const SMALLEST = { formula: 0.8, output: 0.78 }; // shares of the usual size
+  const SMALLEST = { formula: 0.8, output: 0.78, code: 0.9 }; // shares of the usual size
   const excess = (box) => box.scrollWidth - box.clientWidth;
 
   function shrink(boxes, smallest) {
@@ -52,6 +52,7 @@
     const formulas = shown("div.math, .too-wide");
     shrink(formulas, SMALLEST.formula);
     shrink(shown("pre.columns"), SMALLEST.output);
+    if (innerWidth >= 576) shrink(shown(".cell_input pre"), SMALLEST.code);
     const boxes = [...formulas, ...shown("pre, :has(> table)")];
     const cut = boxes.filter((box) => excess(box) > 2 || box.onscroll);
     for (const box of cut) cue(box);
