@@ -130,6 +130,10 @@ def main(arguments: list[str] | None = None) -> int:
     except (CourseError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
+    except UnicodeEncodeError as error:
+        advice = "set PYTHONUTF8=1, and repeat the command"
+        print(f"error: this locale cannot spell {error.object!r}; {advice}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("Interrupted. Nothing is lost: repeat the command to go on.", file=sys.stderr)
         return 130

@@ -79,7 +79,7 @@ def _canvas(
                 f"one of: {'; '.join(assignments)}"
             )
         if found:
-            heading = found[0]
+            heading = found[0].strip()
             for row in roster.table.rows:
                 if row.cells[0].strip() == "Points Possible":
                     possible = roster.table.get(row, heading)

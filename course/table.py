@@ -37,6 +37,7 @@ class Table:
     def get(self, row: Row, heading: str) -> str:
         column = self.column(heading)
         cell = "" if column is None else row.cells[column].strip()
+        cell = re.sub(r"^(\d+)[.,]00?$", r"\1", cell)  # pandas, or a number format, pads an ID
         return re.sub(r'^="(.*)"$|^\'(?=[-=+@\d])', r"\1", cell)  # two ways to mark text as text
 
     def put(self, row: Row, heading: str, value: str) -> None:

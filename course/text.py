@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 
 from bs4 import UnicodeDammit
 
@@ -19,6 +20,7 @@ def printable(name: str) -> str:
     )
 
 
+@cache
 def letters(name: str) -> str:
     """A name without its case, accents, spaces and punctuation, for comparing."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))

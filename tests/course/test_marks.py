@@ -5,6 +5,7 @@ import shutil
 import signal
 import sys
 
+import pandas as pd
 import pytest
 
 from course.__main__ import main
@@ -108,6 +109,26 @@ def test_a_faulty_row_is_named_and_nothing_is_written(marked, capsys, number, ce
     assert main(["finish", str(marked.out)]) == 1
     assert message in capsys.readouterr().err
     assert not (marked.out / "final").exists()
+
+
+def test_a_sheet_and_a_roster_that_went_through_pandas_keep_their_ids(marked):
+    pd.read_csv(marked.sheet, dtype={"id": float}).to_csv(marked.sheet)
+    roster = marked.folder / "roster.csv"
+    roster.write_text(
+        "Student ,ID ,Section ,HW 1 (9) \nPoints Possible,,,10\nAda,1.0,A,\nBo,2.0,A,"
+    )
+    assert marked.totals("--roster", roster, "--assignment", "HW 1") == {"Ada": "34", "Bo": "20"}
+    imported = {row["ID"]: row["HW 1 (9)"] for row in rows_of(marked.out / "final/canvas.csv")}
+    assert imported == {"": "10", "1": "8.5", "2": "5"}
+
+
+def test_a_sheet_with_only_its_headings_leaves_the_last_totals(marked, capsys):
+    marked.totals()
+    before = snapshot(marked.out / "final")
+    marked.sheet.write_bytes(marked.sheet.read_bytes().splitlines()[0])
+    assert main(["finish", str(marked.out)]) == 1
+    assert "has no students in it" in capsys.readouterr().err
+    assert snapshot(marked.out / "final") == before
 
 
 def test_marks_left_in_a_workbook_are_not_passed_over(marked, capsys):
