@@ -3,13 +3,14 @@
 import json
 import subprocess
 import sys
+import zipfile
 
 import psutil
 import pytest
 
 from course import batch
 from course.engine import runner
-from tests.course.support import encoded, laid_out
+from tests.course.support import encoded, laid_out, zipped
 
 LIMIT = 5  # CPU seconds; no honest statement here needs a quarter of that
 WHEN_TESTED = "    threshold = noise"  # the start of question 4, whose last test alone has k = 3
@@ -111,3 +112,25 @@ def test_otter_and_the_grade_command_agree_on_a_renamed_file(copy, public, relea
     for feedback in (shown, row["text"]):
         assert ("q4: during a test, the code ended or crashed" in feedback) == (copy == "new")
         assert ("q3: the cell that begins 'name = input()'" in feedback) == (copy == "new")
+
+
+def test_by_otter_too_a_loop_or_too_much_memory_costs_only_its_question(public, tmp_path):
+    with zipfile.ZipFile(public.autograder("set1")) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    engine = "files/esd_engine/runner.py"  # with lower limits, so as not to wait five minutes
+    for old, new in [("TIMEOUT = 300", f"TIMEOUT = {LIMIT}"), ("MEMORY = 4e9", "MEMORY = 5e8")]:
+        assert files[engine].count(old.encode()) == 1
+        files[engine] = files[engine].replace(old.encode(), new.encode())
+    notebook = public.completed(
+        "set1",
+        (
+            WHEN_TESTED,
+            f"    hoard = []\n    while k == 3: hoard.append(b'x' * 10**6)\n{WHEN_TESTED}",
+        ),
+        ("# Your experiment\n...", "# Your experiment\nwhile True: pass"),
+    )
+    laid_out(tmp_path, {"autograder.zip": zipped(files), "set1 (1).ipynb": encoded(notebook)})
+    points, shown = by_otter(tmp_path / "set1 (1).ipynb", tmp_path / "autograder.zip")
+    assert points == {"q2": 4, "q3": 5, "q4": 3, "q5": 6}
+    assert "q4: during a test, the code used more than 0.5 GB" in shown
+    assert "q8: the cell that begins '# Your experiment' ran past the time limit" in shown
