@@ -193,7 +193,9 @@ class _Reader:
         ending = [e for e in _prose(after)[:1] if e.name == "p" and e.get_text()[:1].islower()]
         tag = _TAG.search(formula.get_text())
         if tag or any(part.find("strong") for part in [*lead[-1:], *ending]):
-            body = html([*lead, formula, *ending])
+            body, slides = html([*lead, formula, *ending]), self.chapter.deck.slides
+            if not slides[-1].label and body.startswith(slides[-1].body):
+                slides.pop()  # it held the start of this paragraph, up to an earlier formula
             self._add(
                 f"Equation {tag[1]}" if tag else "", [("text", body)], self._around(before, after)
             )

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from itertools import pairwise
 
 import nbformat
 import pytest
@@ -49,6 +50,8 @@ def test_a_deck_has_every_item_of_its_chapter_in_order(book, path):
     assert kinds.count("question") == kinds.count("answer") == text.count("<b>Predict</b>")
     assert kinds.count("explore") == text.count("data-explorer=")
     assert not any("<details" in slide.body for slide in slides)
+    assert not any("scroll on" in slide.body + slide.notes for slide in slides)
+    assert not any(after.body.startswith(slide.body) for slide, after in pairwise(slides))
 
 
 def test_a_change_to_the_notebook_reaches_a_deck_that_pulls_it(tmp_path):
