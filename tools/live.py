@@ -25,6 +25,13 @@ SCRATCH = """\
 import numpy as np
 import esd_tutorial as et
 
+# Exercise 0.1. Now reverse the spectrum.
+signal = [3, 2, 1, 0]
+spectrum = [4, 3, 2, 1]
+print(et.esd(signal, spectrum, 1.0))
+
+# Our curve. from_gram finds its signal
+# and spectrum, as we did by hand above.
 noise = 0.25  # try 0.01, then 4
 example = et.families.running_example()
 x, target, gram = example
@@ -33,7 +40,8 @@ k = et.from_gram(
 ).esd()
 print(f"The ESD is {k}.")
 
-# Fit noisy labels with k directions.
+# Fit noisy labels with k directions,
+# and draw with this box's own plot().
 rng = np.random.default_rng(0)
 y = rng.normal(target, noise**0.5)
 U = np.linalg.eigh(gram)[1][:, -k:]

@@ -10,9 +10,10 @@ import pytest
 from tests.book.cells import NOTEBOOKS, cells, pictures
 from tools.execute import run
 
-KINDS = {"seed": r"seed", "noise": r"\w*noise\w*", "size": r"[ndp](_\w+)?"}
+KINDS = {"seed": r"seed", "noise": r"\w*noise\w*", "size": r"[ndp](_\w+)?|steps"}
 CHANGES = {
-    "all": {"seed": lambda s: s + 1, "noise": lambda v: v / 10, "size": lambda n: n * 3 // 5 or 1}
+    "all": {"seed": lambda s: s + 1, "noise": lambda v: v / 10, "size": lambda n: n * 3 // 5 or 1},
+    "tiny and noiseless": {"noise": lambda v: 0, "size": lambda n: max(n // 4, min(n, 8))},
 }
 if os.environ.get("TINKER") == "each":
     CHANGES |= {
@@ -57,6 +58,8 @@ def test_a_changed_setting_raises_no_error(path, change):
     assert found == set(CHANGES[change])
     run(notebook, 600)
     assert sum(map(pictures, notebook.cells)) == figures
+    if change == "tiny and noiseless":
+        return  # here the package and SciPy are right to warn of too few labels, or of ties
     outputs = [output for cell in cells(notebook, "code") for output in cell.outputs]
     lines = "".join(o.text for o in outputs if o.get("name") == "stderr").splitlines()
     assert [line for line in lines if "ClaimWarning" not in line] == []

@@ -2,14 +2,15 @@
 Explorer.define(
   "fit",
   {
-    title: "Move the cut-off yourself",
+    title: "Choose the number of directions",
     about: "Each direction adds finer detail to the fit, and lets in more of the noise.",
     predict: {
-      question: `With all 128 directions, the fit passes through every label. How far is it then
-        from the true curve?`,
-      options: ["Closest of all", "Twice the least error", "Worse than one direction"],
+      question: `With all 128 directions, the fit passes through every dot. How close is it then
+        to the true curve?`,
+      options: ["Closest of all", "About as close as with 8", "Much further than with 8"],
       answer: 2,
-      because: "It has copied all of the noise: the expected error is 0.25, against 0.21.",
+      because: `It has copied all of the noise. Its expected squared error is 0.25, against 0.017
+        with 8 directions, and 0.21 with just one.`,
     },
     prompts: [
       `Start from 1 and watch the bump appear. The expected error is least at 8 directions, which

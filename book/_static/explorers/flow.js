@@ -9,9 +9,9 @@ Explorer.define(
       The flow sees one noisy observation of each direction.`,
     predict: {
       question: "The ESD starts at 27. Where is it after long training, at depth 0?",
-      options: ["Still above 20", "About 15", "At 6", "At 5"],
+      options: ["Still above 20", "About 15", "5 or 6", "At 1"],
       answer: 2,
-      because: "The five directions climb past all of the others but one.",
+      because: "It ends at 6: the five climb past all of the others but one, which is dashed.",
     },
     prompts: [
       `Press Play, or drag along the time axis. The eigenvalues with signal climb past the
@@ -100,9 +100,11 @@ Explorer.define(
       const floor = 0.6 * run.spectra[0][d - 1];
       paths.draw(across, { min: floor, max: 4, log: true, label: "eigenvalue" }, (chart) => {
         chart.rule("now", "ex-ink", time.value);
-        for (const j of [...quiet, ...loud]) {
+        // The first empty direction is drawn last, or a rising one would hide it.
+        for (const j of [...quiet.slice(1), ...loud, quiet[0]]) {
           const values = run.spectra.map((row) => row[j]);
-          chart.line(`path-${j}`, colour(j) + (energy[j] ? "" : " ex-thin"), times, values);
+          const pen = j === quiet[0] ? "ex-ink ex-dashed" : colour(j);
+          chart.line(`path-${j}`, pen + (energy[j] ? "" : " ex-thin"), times, values);
           chart.dot(`now-${j}`, colour(j), time.value, spectrum[j], energy[j] ? 4.5 : 2.5);
         }
       });

@@ -26,7 +26,7 @@ Explorer.Panel = class {
 
   // Until the reader has answered or declined, only the parts of class ex-open are shown.
   #ask({ options, answer, because }) {
-    const key = `predicted:${location.pathname}:${this.root.dataset.explorer}`;
+    const key = `predicted:${this.root.dataset.explorer}`; // asked once, even if on two pages
     const verdict = this.root.querySelector(".ex-predict [role=status]");
     const row = this.#add(".ex-predict", '<div class="ex-buttons"></div>');
     const reveal = (choice) => {
