@@ -28,7 +28,8 @@ import esd_tutorial as et
 # Exercise 0.1. Now reverse the spectrum.
 signal = [3, 2, 1, 0]
 spectrum = [4, 3, 2, 1]
-print(et.esd(signal, spectrum, 1.0))
+k = et.esd(signal, spectrum, 1.0)
+print(f"Exercise 0.1: ESD {k}")
 
 # Our curve. from_gram finds its signal
 # and spectrum, as we did by hand above.
@@ -38,7 +39,7 @@ x, target, gram = example
 k = et.from_gram(
     gram, target, label_noise_var=noise
 ).esd()
-print(f"The ESD is {k}.")
+print(f"Our curve: ESD {k}")
 
 # Fit noisy labels with k directions,
 # and draw with this box's own plot().

@@ -27,7 +27,7 @@ def open_the_book(front: Page) -> None:
     if figure and explorer:
         figure.insert_after(explorer.extract())
         for label in front.article.select("[data-explorer=fit] + .code-fold > summary"):
-            label.string = "Drawing code for the figure above"
+            label.string = "Drawing code for Figure 0.1"
     front.load("front.css")
 
 

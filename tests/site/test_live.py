@@ -64,7 +64,8 @@ def test_python_loads_on_the_first_run_with_progress_and_then_draws(page, scratc
     button(scratch, "Run").tap()
     expect(scratch.locator("progress")).to_be_visible()
     page.wait_for_function("document.querySelector('.scratch progress').value == 1", timeout=SLOW)
-    expect(scratch.locator(".live-output")).to_have_text("2\nThe ESD is 8.", timeout=SLOW)
+    printed = "Exercise 0.1: ESD 2\nOur curve: ESD 8"
+    expect(scratch.locator(".live-output")).to_have_text(printed, timeout=SLOW)
     expect(scratch.locator("[data-mark=data]")).to_have_count(128)
     expect(scratch.locator("progress")).to_be_hidden()
     assert any(url.endswith(".wasm") for url in page.requested)

@@ -24,7 +24,7 @@ Explorer.define(
       question: "The signal stays the same, and the noise is turned up. What does the ESD do?",
       options: ["It rises", "It stays put", "It falls"],
       answer: 2,
-      because: "With more noise, fewer directions are worth estimating.",
+      because: "Each direction lets in more noise, so the two costs cross sooner.",
     },
     prompts: [
       `Turn the noise up. The variance line steepens, and meets the bias sooner.`,
