@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from tests.site.support import NOTEBOOKS, TOUCH
+from tests.site.support import DESKTOP, NOTEBOOKS, TOUCH
 
 
 def test_back_finds_the_fold_open_and_the_sentence_in_place(visit):
@@ -147,3 +147,15 @@ def test_no_line_of_code_is_cut_on_a_laptop(visit, name):
     page = visit(name, typeset=False)
     cut = "boxes => boxes.filter(b => b.scrollWidth > b.clientWidth + 2).map(b => b.textContent)"
     assert page.eval_on_selector_all(".cell_input pre", cut) == []
+
+
+def test_a_window_that_narrows_and_widens_again_looks_as_it_did(visit):
+    page = visit("book/08-learning-eigenvalues")
+    height = "document.querySelector('article').offsetHeight"
+    before = page.evaluate(height)
+    page.set_viewport_size({"width": 160, "height": 800})
+    expect(page.locator(".too-wide + .scroll-cue").first).to_be_attached()
+    page.set_viewport_size(DESKTOP)
+    expect(page.locator(".too-wide")).to_have_count(0)
+    assert page.locator(".scroll-cue, .more-right").count() == 0
+    assert page.evaluate(height) == pytest.approx(before, abs=2)

@@ -13,8 +13,8 @@ Explorer.define(
         with 8 directions, and 0.21 with just one.`,
     },
     prompts: [
-      `Start from 1 and watch the second hill appear. The expected error is least at 8 directions, which
-        is also this curve's ESD.`,
+      `Start from 1 and watch the second hill appear. The expected error is least at 8
+        directions, which is also this curve's ESD.`,
       `Go on to 60. The true curve has nothing left to give, so each new direction adds only noise.`,
       `Drag along the error curve. Three directions too many cost less than three too few.`,
     ],

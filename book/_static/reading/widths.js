@@ -43,7 +43,11 @@
       [...root.querySelectorAll(selector)].filter((element) => element.checkVisibility());
     for (const table of shown("table")) stack(table);
     const inline = shown("span.math");
-    for (const formula of inline) formula.classList.remove("too-wide");
+    for (const formula of shown(".too-wide")) {
+      formula.classList.remove("too-wide"); // the window may have grown since
+      formula.style.fontSize = "";
+      cue(formula);
+    }
     const edge = root.getBoundingClientRect().right;
     const wide = inline.filter(
       (span) => span.firstElementChild?.getBoundingClientRect().right > edge + 1,
@@ -52,7 +56,7 @@
     const formulas = shown("div.math, .too-wide");
     shrink(formulas, SMALLEST.formula);
     shrink(shown("pre.columns"), SMALLEST.output);
-    if (innerWidth >= 576) shrink(shown(".cell_input pre"), SMALLEST.code);
+    shrink(shown(".cell_input pre"), innerWidth < 576 ? 1 : SMALLEST.code);
     const boxes = [...formulas, ...shown("pre, :has(> table)")];
     const cut = boxes.filter((box) => excess(box) > 2 || box.onscroll);
     for (const box of cut) cue(box);
