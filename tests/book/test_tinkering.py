@@ -15,7 +15,9 @@ CHANGES = {
     "all": {"seed": lambda s: s + 1, "noise": lambda v: v / 10, "size": lambda n: n * 3 // 5 or 1},
     "tiny and noiseless": {"noise": lambda v: 0, "size": lambda n: max(n // 4, min(n, 8))},
 }
-if os.environ.get("TINKER") == "each":
+EACH = os.environ.get("TINKER") == "each"
+SLOW = "08", "09", "11", "12", "13", "14", "paper"  # run only once, unless TINKER=each
+if EACH:
     CHANGES |= {
         "seed": {"seed": lambda s: s + 2},
         "quieter": {"noise": lambda v: v / 10},
@@ -23,6 +25,12 @@ if os.environ.get("TINKER") == "each":
         "smaller": {"size": lambda n: n // 2 or 1},
         "larger": {"size": lambda n: n * 5 // 4 + 1},
     }
+RUNS = [
+    pytest.param(path, change, id=f"{path.stem}-{change}")
+    for path in NOTEBOOKS
+    for change in CHANGES
+    if EACH or change == "all" or not path.stem.startswith(SLOW)
+]
 
 
 def tinker(source, changes):
@@ -47,8 +55,7 @@ def test_tinkering_changes_the_settings_and_nothing_else():
     assert found == set(KINDS)
 
 
-@pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+@pytest.mark.parametrize(("path", "change"), RUNS)
 def test_a_changed_setting_raises_no_error(path, change):
     notebook, found = nbformat.read(path, 4), set()
     figures = sum(map(pictures, notebook.cells))

@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from tests.site.support import DESKTOP, NOTEBOOKS, TOUCH
+from tests.site.support import DESKTOP, TOUCH
 
 
 def test_back_finds_the_fold_open_and_the_sentence_in_place(visit):
@@ -142,9 +142,10 @@ def test_no_curtain_covers_the_end_of_a_link(visit):
     expect(page.locator(".admonition.hint + #proposition-7-1")).to_be_in_viewport()
 
 
-@pytest.mark.parametrize("name", NOTEBOOKS)
-def test_no_line_of_code_is_cut_on_a_laptop(visit, name):
-    page = visit(name, typeset=False)
+def test_no_line_of_code_is_cut_on_a_laptop(visit):
+    page = visit("book/11-comparing-kernels", typeset=False)
+    shown = page.locator(".cell_input pre:visible").all_text_contents()
+    assert max(map(len, "".join(shown).splitlines())) == 88  # the most that the linter allows
     cut = "boxes => boxes.filter(b => b.scrollWidth > b.clientWidth + 2).map(b => b.textContent)"
     assert page.eval_on_selector_all(".cell_input pre", cut) == []
 
