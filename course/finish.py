@@ -55,7 +55,7 @@ def finish(
             notices.append(f"Left out, having no row in the sheet: {entry.who.name}")
         elif _key(entry) not in seen:
             nothing = {q.name: 0.0 for q in edition.questions if zeros}
-            marked.append(Marks(entry, "", nothing, {}))
+            marked.append(Marks(entry, entry.who.id, "", nothing, {}))
     marked.sort(key=lambda marks: (marks.entry.who.name.casefold(), marks.id))
     imports = gradebooks.files(edition, marked, people, title, notices)
     _write(out / FOLDER, edition, marked, imports)
@@ -154,7 +154,7 @@ def _marks(
     adjustment = table.number(cell or "0")
     comments = {question: comment for question, comment in comments.items() if comment}
     late = grades.get(row, "late") or entry.who.late
-    marks = Marks(entry, late, points, comments, adjustment or 0)
+    marks = Marks(entry, entry.who.id, late, points, comments, adjustment or 0)
     if adjustment is None:
         faults.append(f"the adjustment is {cell!r}, which is not a number")
     elif adjustment and not points:

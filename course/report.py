@@ -11,14 +11,11 @@ class Marks:
     """A checked row of the sheet. ``comments`` is by question, with "" for the whole set."""
 
     entry: Entry
+    id: str
     late: str
     points: dict[str, float]
     comments: dict[str, str]
     adjustment: float = 0
-
-    @property
-    def id(self) -> str:
-        return self.entry.who.id
 
     @property
     def total(self) -> float | None:
