@@ -70,8 +70,8 @@ def _canvas(
     asked = title or f"Problem set {edition.name.removeprefix('set')}"
     heading, possible = asked, ""
     if roster:
-        titles = {h: re.sub(r" \(\d+\)$", "", h.strip()) for h in roster.table.headings}
-        assignments = [h for h, short in titles.items() if short != h.strip()]
+        titles = {h: re.sub(r" \(\d+\)$", "", h) for h in map(str.strip, roster.table.headings)}
+        assignments = [h for h, short in titles.items() if short != h]
         found = [h for h in assignments if letters(asked) in (letters(h), letters(titles[h]))]
         if len(found) > 1 or (title and assignments and not found):
             raise CourseError(
@@ -79,7 +79,7 @@ def _canvas(
                 f"one of: {'; '.join(assignments)}"
             )
         if found:
-            heading = found[0].strip()
+            heading = found[0]
             for row in roster.table.rows:
                 if row.cells[0].strip() == "Points Possible":
                     possible = roster.table.get(row, heading)
