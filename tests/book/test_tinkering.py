@@ -65,7 +65,7 @@ def test_a_changed_setting_raises_no_error(path, change):
     assert found == set(CHANGES[change])
     run(notebook, 600)
     assert sum(map(pictures, notebook.cells)) == figures
-    if change == "tiny and noiseless":
+    if change == "tiny and noiseless" and path.stem.startswith(("13", "14")):
         return  # here the package and SciPy are right to warn of too few labels, or of ties
     outputs = [output for cell in cells(notebook, "code") for output in cell.outputs]
     lines = "".join(o.text for o in outputs if o.get("name") == "stderr").splitlines()
