@@ -66,10 +66,11 @@ pdf: book  ## Print the whole book to _build/esd-book.pdf; needs Chromium
 slides: install-lab  ## Write the lecture slides to _build/slides; PDF=1 prints them too
 	$(BIN)/python -m lectures $(if $(filter-out 0,$(PDF)),--pdf)
 
-benchmark: install-all  ## Measure speed, grading, coverage, learned kernels and forecasts, for docs/benchmarks.md
+benchmark: install-all  ## Measure speed, grading, coverage, copies, learned kernels and forecasts, for docs/benchmarks.md
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/grading.py
 	$(BIN)/python benchmarks/unknown_noise.py
+	$(BIN)/python benchmarks/repeats.py
 	$(BIN)/python benchmarks/learned_kernel.py
 	$(BIN)/python benchmarks/forecasts.py
 

@@ -13,8 +13,8 @@ from ._inputs import EPS, SINGLE, Array, slack
 from ._results import bar
 
 REMEDY = (
-    "work in float64, standardise the columns, pass features in place of their Gram matrix, or use "
-    "a less smooth kernel"
+    "work in float64 from the inputs on, standardise the columns, pass features in place of their "
+    "Gram matrix, or use a less smooth kernel"
 )
 
 
@@ -76,7 +76,9 @@ def _settle(values: Array, U: Array, eps: float, name: str) -> Basis:
     floor = max(relative_tolerance(len(values), 0 if measured else eps) * top, -3 * values[-1])
     kept = values[values > floor]
     spectrum = np.r_[merge_ties(kept, floor + 4 * eps * kept), np.zeros(len(values) - len(kept))]
-    return Basis(spectrum, np.ascontiguousarray(U), _blur(values, len(kept)))
+    # In float32, one column in large units is enough to sink the others without a trace.
+    swamped = eps >= SINGLE and 0 < len(kept) < min(20, len(values)) and top > 0.8 * kept.sum()
+    return Basis(spectrum, np.ascontiguousarray(U), 1.0 if swamped else _blur(values, len(kept)))
 
 
 def _exactly_centred(gram: Array, eps: float) -> Array:

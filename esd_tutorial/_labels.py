@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _copies, _inputs
+from . import _copies, _geometry, _inputs
 from ._inputs import Array
 
 
@@ -26,6 +26,8 @@ class Labels(NamedTuple):
 
 
 def _one_hot(y: Any, name: str) -> Array:
+    kind = str(getattr(y, "dtype", getattr(y, "type", ""))).lower()
+    declared = kind.startswith(("<u", "categor", "dictionary"))  # text from a file is neither
     if hasattr(y, "to_pylist"):  # pyarrow, whose own conversion can give a null a class
         y = (y.column(0) if hasattr(y, "column") else y).to_pylist()
     given = np.asarray(y, dtype=object).ravel()
@@ -39,6 +41,12 @@ def _one_hot(y: Any, name: str) -> Array:
             f"{name} holds numbers, except for {words[:5]}. For quantities, drop or mend those "
             f"rows and use {name}.astype(float). For classes, put a word before every value"
         )
+    figures = [str(c) for c in classes if re.match(r"\W*\d", c)]
+    if len(figures) > max(20, len(classes) / 2) and not declared:
+        raise ValueError(
+            f"{name} holds text that looks like quantities, such as {figures[:3]}. Convert it to "
+            f"floats, or pass np.asarray({name}, str) for classes"
+        )
     if not 2 <= len(classes) <= len(given) / 2:
         raise ValueError(
             f"{name} must hold only numbers, or two or more classes that repeat; its {len(given)} "
@@ -48,14 +56,14 @@ def _one_hot(y: Any, name: str) -> Array:
 
 
 def _could_be_classes(integers: Array) -> bool:
-    """Whether they repeat a short list of values, or a long one that counts up from near zero.
+    """Whether they repeat a list of values, or count up from near zero.
 
     With two values it makes no difference: both readings give the same problem.
     """
-    values = np.unique(integers).astype(float)
-    short = len(values) <= min(100, len(integers) / 2)
+    values, counts = np.unique(integers, return_counts=True)
+    listed = len(values) <= min(100, len(integers) / 2) or np.mean(counts == 1) < 0.05
     numbered = 0 <= values[0] < 10 and values[-1] < 2 * len(values) and len(values) < len(integers)
-    return len(values) > 2 and bool(short or numbered)
+    return len(values) > 2 and bool(listed or numbered)
 
 
 def encode(y: Any, name: str = "y") -> Array:
@@ -72,20 +80,23 @@ def encode(y: Any, name: str = "y") -> Array:
     return numbers.reshape(len(numbers), -1)
 
 
-def read(y: Any, views: Iterable[_copies.Inputs], name: str = "y") -> Labels:
+def read(y: Any, views: Iterable[_geometry.Inputs], keep_repeats: bool, name: str = "y") -> Labels:
     """The labels, ready for use. Each of ``views`` shows their inputs as one kernel sees them."""
     values = encode(y, name)
     if not np.ptp(values, axis=0).any():
         raise ValueError(f"{name} is constant; if the rows are sorted by label, shuffle them first")
-    rows = _copies.originals(values, views)
+    rows = np.arange(len(values)) if keep_repeats else _copies.originals(values, views)
     kept = values[rows]
     return Labels(kept - kept.mean(axis=0), rows, len(values))
 
 
-def read_beside(matrices: dict[str, Any], y: Any, gram: bool, max_rows: int) -> Labels:
+def read_beside(
+    matrices: dict[str, Any], y: Any, keep_repeats: bool, max_rows: int, *, gram: bool
+) -> Labels:
     """:func:`read`, beside titled Gram matrices or features, which are all checked first."""
     check = _inputs.gram if gram else _inputs.table
     for title, given in matrices.items():
         _inputs.same_length(**{title: len(check(given, title, max_rows))}, y=len(encode(y)))
     _inputs.same_index(**matrices, y=y)
-    return read(y, map(_copies.of_gram if gram else _copies.of_rows, matrices.values()))
+    view = _geometry.of_gram if gram else _geometry.of_rows
+    return read(y, map(view, matrices.values()), keep_repeats)

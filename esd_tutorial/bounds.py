@@ -57,7 +57,8 @@ class Noise(NamedTuple):
             raise ValueError(
                 f"label_noise_var is {self.level / error:.3g} times the error with "
                 "which the labels can be predicted, and no prediction beats the noise. Give it in "
-                "the squared units of the labels, or leave it out. If the labels are noiseless, "
+                "the squared units of the labels. Leave it out if it is unsure, or comes from rare "
+                "huge errors that this sample may have missed. If the labels are noiseless, "
                 "pass them as the target of from_gram, from_features or ESDTracker"
             )
 

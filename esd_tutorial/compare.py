@@ -24,6 +24,7 @@ def compare_kernels(
     *,
     confidence: float = 0.95,
     noise_dof: float | None = None,
+    keep_repeats: bool = False,
     max_rows: int = MAX_ROWS,
 ) -> KernelComparison:
     """Score named Gram matrices on noisy labels, with bounds on each ESD (Theorem 11.4).
@@ -45,6 +46,8 @@ def compare_kernels(
         For each bound by itself, by a normal approximation.
     noise_dof : float, optional
         Say that ``label_noise_var`` was measured with this many degrees of freedom.
+    keep_repeats : bool
+        Say that every row is a separate example, so that none is dropped or refused as a copy.
     max_rows : int
         Refuse a larger matrix.
 
@@ -80,7 +83,7 @@ def compare_kernels(
     >>> table["rbf"].high < table["linear"].low
     True
     """
-    labels = _labels.read_beside(_titled(kernels, gram=True), y, True, max_rows)
+    labels = _labels.read_beside(_titled(kernels, gram=True), y, keep_repeats, max_rows, gram=True)
     return score(kernels, labels, label_noise_var, confidence, noise_dof, max_rows, gram=True)
 
 
@@ -91,6 +94,7 @@ def compare_features(
     *,
     confidence: float = 0.95,
     noise_dof: float | None = None,
+    keep_repeats: bool = False,
     max_rows: int = MAX_ROWS,
     max_bytes: float = 4e9,
     progress: bool = True,
@@ -119,7 +123,7 @@ def compare_features(
                 f"{title} is above the limit of {limit / 1e9:g} GB as float64; "
                 "subsample, use fewer features, or raise max_bytes"
             )
-    labels = _labels.read_beside(titled, y, False, max_rows)
+    labels = _labels.read_beside(titled, y, keep_repeats, max_rows, gram=False)
     options = label_noise_var, confidence, noise_dof, max_rows
     return score(features, labels, *options, gram=False, progress=progress)
 
@@ -174,7 +178,7 @@ def score(
             held.popitem()
         held[name] = decompose(name)
         ridges[name] = leave_one_out(held[name].values, held[name].U, y)
-        lost = lost_in_round_off(ridges[name], held[name], _inputs.precision(matrices[name]))
+        lost = lost_in_round_off(held[name], _inputs.precision(matrices[name]))
         errors[name] = np.nan if lost else ridges[name].error * unit
     best = min(ridges, key=lambda name: ridges[name].error)
     level = ridges[best].noise_var if label_noise_var is None else label_noise_var / unit

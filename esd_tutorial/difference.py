@@ -47,6 +47,7 @@ def tail_difference(
     k: ArrayLike,
     *,
     confidence: float = 0.95,
+    keep_repeats: bool = False,
     max_rows: int = MAX_ROWS,
 ) -> TailDifference:
     """How much more energy kernel a leaves behind than kernel b, after ``k`` directions each.
@@ -66,6 +67,8 @@ def tail_difference(
         Chosen without looking at ``y``. Each interval holds by itself, not with all the others.
     confidence : float
         The interval uses a normal approximation, and assumes independent noise.
+    keep_repeats : bool
+        As in :func:`compare_kernels`.
     max_rows : int
         Refuse a larger matrix.
 
@@ -80,7 +83,7 @@ def tail_difference(
     confidence = _inputs.probability(confidence, "confidence")
     cutoffs = _inputs.levels(k, "k", ndims=(0, 1))
     named = {"K_a": K_a, "K_b": K_b}
-    labels = _labels.read_beside(named, y, True, max_rows)
+    labels = _labels.read_beside(named, y, keep_repeats, max_rows, gram=True)
     if np.any(cutoffs % 1) or cutoffs.min() < 1 or cutoffs.max() > labels.given:
         raise ValueError(f"k must hold whole numbers from 1 to n = {labels.given}, got {k!r:.60}")
     bases = []

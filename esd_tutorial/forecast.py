@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _copies, _inputs, _labels
+from . import _geometry, _inputs, _labels
 from ._decompose import REMEDY, Basis, eigensystem
 from ._inputs import EPS, MAX_ROWS, Array
 from .scores import leave_one_out, lost_in_round_off, unit_trace
@@ -32,15 +32,19 @@ def least_squares_errors(directions: Array, y: Array, sizes: Array) -> Array:
 
 def ridge_error(basis: Basis, y: Array, eps: float) -> float:
     """The leave-one-out error of tuned ridge, with an intercept."""
-    basis = unit_trace(basis)
-    ridge = leave_one_out(basis.values, basis.U, y - y.mean(axis=0))
-    if lost_in_round_off(ridge, basis, eps):
+    if lost_in_round_off(basis, eps):
         raise ValueError(f"K has lost directions that ridge needs in round-off; {REMEDY}")
-    return ridge.error
+    spectrum, U, _ = unit_trace(basis)
+    return leave_one_out(spectrum, U, y - y.mean(axis=0)).error
 
 
 def forecast_error(
-    K: ArrayLike, y: ArrayLike, sizes: ArrayLike, *, max_rows: int = MAX_ROWS
+    K: ArrayLike,
+    y: ArrayLike,
+    sizes: ArrayLike,
+    *,
+    keep_repeats: bool = False,
+    max_rows: int = MAX_ROWS,
 ) -> Array:
     """Forecast tuned ridge's mean squared error on new labels, at each training size.
 
@@ -61,6 +65,8 @@ def forecast_error(
         At least 50 labels, read as in :func:`compare_kernels`.
     sizes : one number or several
         Total numbers of labels, from n/4 to 4n. They may exceed N.
+    keep_repeats : bool
+        As in :func:`compare_kernels`.
     max_rows : int
         Refuse a larger matrix.
 
@@ -78,7 +84,7 @@ def forecast_error(
     array([1.3, 1.1, 1. ])
     """
     wanted = _inputs.grid(sizes, "sizes")
-    gram, read = _read(K, y, max_rows)
+    gram, read = _read(K, y, keep_repeats, max_rows)
     labels, n, eps = read.values, len(read.values), _inputs.precision(K)
     if wanted.min() < n // 4 or wanted.max() > 4 * read.given:
         raise ValueError(
@@ -114,7 +120,7 @@ def forecast_error(
     return today * np.maximum(tail, power)
 
 
-def _read(K: Any, y: Any, max_rows: int) -> tuple[Array, _labels.Labels]:
+def _read(K: Any, y: Any, keep_repeats: bool, max_rows: int) -> tuple[Array, _labels.Labels]:
     """The Gram matrix and the labels, both without copied rows."""
     gram = _inputs.gram(K, "K", max_rows)
     with _inputs.naming("y, for the labelled rows, which come first in K"):
@@ -122,7 +128,7 @@ def _read(K: Any, y: Any, max_rows: int) -> tuple[Array, _labels.Labels]:
     if n > len(gram):
         raise ValueError(f"y has {n} labels but K has {len(gram)} rows; give K a row for each")
     _inputs.same_index(K=K.iloc[:n] if hasattr(K, "iloc") else K, y=y)
-    labels = _labels.read(y, [_copies.of_gram(gram[:n, :n])])
+    labels = _labels.read(y, [_geometry.of_gram(gram[:n, :n])], keep_repeats)
     if (kept := len(labels.rows)) < FEWEST_LABELS:
         raise ValueError(f"y has {kept} distinct labels; a forecast needs at least {FEWEST_LABELS}")
     rows = np.r_[labels.rows, np.arange(n, len(gram))]

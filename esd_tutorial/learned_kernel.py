@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _copies, _inputs
+from . import _copies, _geometry, _inputs
 from ._inputs import Array
 from ._results import bar
 
@@ -40,6 +40,8 @@ class LearnedKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
     ----------
     max_rounds : int
         The most rounds to try. With 0 this is tuned kernel ridge with a fixed kernel.
+    keep_repeats : bool
+        As in :func:`compare_kernels`.
     max_rows : int
         Refuse a longer table, since the time grows as the cube of its length. More than 2,000
         columns are always refused.
@@ -64,8 +66,16 @@ class LearnedKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
     (True, 2)
     """
 
-    def __init__(self, *, max_rounds: int = 5, max_rows: int = 5000, progress: bool = True) -> None:
+    def __init__(
+        self,
+        *,
+        max_rounds: int = 5,
+        keep_repeats: bool = False,
+        max_rows: int = 5000,
+        progress: bool = True,
+    ) -> None:
         self.max_rounds = max_rounds
+        self.keep_repeats = keep_repeats
         self.max_rows = max_rows
         self.progress = progress
 
@@ -81,12 +91,17 @@ class LearnedKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 "columns; subsample the rows or raise max_rows, and reduce the columns by PCA"
             )
         inputs = inputs.toarray() if hasattr(inputs, "toarray") else inputs
-        inputs, labels = _without_copies(inputs, _inputs.array(labels, "y"))
-        self._x_mean, x_sd = _copies.mean_and_sd(inputs)
+        labels = _inputs.array(labels, "y")
+        rows = np.lexsort(np.c_[inputs, labels].T[::-1])  # so that the given order plays no part
+        if not self.keep_repeats:  # a copy would leak its label into validation
+            views = [_geometry.of_rows(inputs[rows])]
+            rows = rows[_copies.originals(labels[rows].reshape(len(rows), -1), views)]
+        inputs, labels = inputs[rows], labels[rows]
+        self._x_mean, x_sd = _geometry.mean_and_sd(inputs)
         self._x_scale = np.where(x_sd > 0, x_sd, np.inf)  # a constant column counts for nothing
-        self._y_mean, self._y_sd = _copies.mean_and_sd(labels)
-        inputs = _copies.standardised(inputs)
-        Y = _copies.standardised(labels).reshape(len(labels), -1)
+        self._y_mean, self._y_sd = _geometry.mean_and_sd(labels)
+        inputs = _geometry.standardised(inputs)
+        Y = _geometry.standardised(labels).reshape(len(labels), -1)
 
         self.rounds_ = _choose_rounds(inputs, Y, max_rounds, self.progress)
         self._stretch = next(islice(_stretches(inputs, Y), self.rounds_, None))
@@ -127,13 +142,6 @@ class LearnedKernelRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _kernel(self, A: Array, B: Array) -> Array:
         return FAMILIES[self.family_](_distances(A, B) / self.bandwidth_)
-
-
-def _without_copies(X: Array, y: Array) -> tuple[Array, Array]:
-    """The rows in a standard order, less any copy: it would leak its label into validation."""
-    order = np.lexsort(np.c_[X, y].T[::-1])
-    kept = order[_copies.originals(y[order].reshape(len(y), -1), [_copies.of_rows(X[order])])]
-    return X[kept], y[kept]
 
 
 def _distances(A: Array, B: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _copies, _inputs, _labels
+from . import _geometry, _inputs, _labels
 from ._decompose import singular_system
 from ._inputs import MAX_ROWS, Array
 from ._results import Result
@@ -24,7 +24,8 @@ def estimate_noise(
     X: ArrayLike,
     y: ArrayLike,
     *,
-    method: Literal["neighbours", "linear", "replicates"] = "neighbours",
+    method: Literal["least", "neighbours", "linear", "replicates"] = "least",
+    keep_repeats: bool = False,
     max_rows: int = MAX_ROWS,
 ) -> NoiseEstimate:
     """Estimate the noise variance of one label, which Theorem 11.1 needs.
@@ -38,12 +39,16 @@ def estimate_noise(
         The units of its columns do not matter.
     y : array of shape (n,) or (n, m), or class labels
         As in :func:`compare_kernels`.
-    method : {"neighbours", "linear", "replicates"}
+    method : {"least", "neighbours", "linear", "replicates"}
         "replicates" pools the variance within identical rows of ``X``, and its ``dof`` is exact.
         "neighbours" halves the mean squared difference between each label and those of its
         nearest inputs, after standardising the columns. Its ``dof`` matches the
         estimate's variance to that of a chi-square. "linear" uses the residuals of least squares
-        with an intercept, and its ``dof`` is exact if the target is linear.
+        with an intercept, and its ``dof`` is exact if the target is linear. Missed signal raises
+        both, so "least" takes the smaller. It tries "linear" only if that leaves 10 residual
+        degrees of freedom, or half the rows.
+    keep_repeats : bool
+        As in :func:`compare_kernels`.
     max_rows : int
         Refuse an ``X`` with both sides longer than this.
 
@@ -55,17 +60,20 @@ def estimate_noise(
     >>> round(et.estimate_noise(X, y).label_noise_var, 2)  # the truth is 0.25
     0.26
     """
-    _inputs.choice(method, "method", ("neighbours", "linear", "replicates"))
-    read = _labels.read_beside({"X": X}, y, False, max_rows)
-    inputs, labels = _copies.standardised(read.select(X, "X", False, max_rows)), read.values
+    _inputs.choice(method, "method", ("least", "neighbours", "linear", "replicates"))
+    read = _labels.read_beside({"X": X}, y, keep_repeats, max_rows, gram=False)
+    inputs, labels = _geometry.standardised(read.select(X, "X", False, max_rows)), read.values
     if method == "linear":
         return _from_residuals(inputs, labels, _inputs.precision(X))
     points, group, counts = np.unique(inputs, axis=0, return_inverse=True, return_counts=True)
     group, (n, m) = group.ravel(), labels.shape
     means = np.transpose([np.bincount(group, column) / counts for column in labels.T])
     within = np.bincount(group, np.mean((labels - means[group]) ** 2, axis=1))
-    if method == "neighbours":
-        return _from_neighbours(points, counts, means, within)
+    if method != "replicates":
+        found = [_from_neighbours(points, counts, means, within)]
+        if method == "least" and n - 1 - inputs.shape[1] >= min(10, n / 2):
+            found.append(_from_residuals(inputs, labels, _inputs.precision(X)))
+        return min(found, key=lambda estimate: estimate.label_noise_var)
     if len(points) == n:
         raise ValueError("copies aside, X has no identical rows; label some inputs twice")
     return NoiseEstimate(float(within.sum() / (n - len(points))), float(m * (n - len(points))))

@@ -96,16 +96,9 @@ def leave_one_out(spectrum: Array, U: Array, y: Array) -> TunedRidge:
     return TunedRidge(penalties[best], np.concatenate(residuals), float(errors[best]), noise_var)
 
 
-def lost_in_round_off(ridge: TunedRidge, basis: Basis, eps: float) -> bool:
-    """Whether float32 has lost directions that ridge might have used.
-
-    A kernel of distances has a constant diagonal, and loses only its roughest directions, which
-    matter if the penalty is small. Under any other, a column in small units can be lost whole.
-    """
-    if eps < SINGLE or basis.blur < 1:
-        return False
-    diagonal = basis.U**2 @ basis.values
-    return bool(diagonal.max() > 1.01 * diagonal.min() or ridge.penalty < 100 * basis.values.min())
+def lost_in_round_off(basis: Basis, eps: float) -> bool:
+    """Whether float32 has lost directions that ridge might have used, such as a small column's."""
+    return eps >= SINGLE and basis.blur == 1
 
 
 def centred_alignment(spectrum: Array, U: Array, y: Array) -> float:

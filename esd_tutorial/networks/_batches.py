@@ -1,7 +1,7 @@
 """Inputs in any of their usual forms, as batches with one row for each example, unpadded."""
 
 import re
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -154,6 +154,16 @@ def masks(batch: Batch) -> dict[bool, Tensor]:
     if not all(real.any(dim=-1).all() for real in found.values() if real.ndim == 2):
         raise ValueError("inputs has a row that is all padding, so there is nothing to read")
     return found
+
+
+def require_mask(batch: Batch, pads: Iterable[int | None]) -> None:
+    """Refuse tokens that begin or end with a run of a padding token, but have no mask."""
+    tokens = batch.tensors.get("input_ids", batch.tensors.get(""))
+    if tokens is None or tokens.ndim != 2 or tokens.shape[1] < 3 or masks(batch):
+        return
+    ends = torch.cat([tokens[:, :2], tokens[:, -2:]])
+    if any((ends == pad).all(dim=1).any() for pad in pads if pad is not None):
+        raise ValueError("inputs is padded; have the model take an attention_mask, and pass a dict")
 
 
 def real_positions(batch: Batch) -> Tensor | None:

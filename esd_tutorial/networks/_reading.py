@@ -8,13 +8,14 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.overrides import TorchFunctionMode
 from torch.utils.checkpoint import CheckpointFunction
 
-from ._batches import DECODER, Batch, load, stream, unpadded
+from ._batches import DECODER, Batch, load, require_mask, stream, unpadded
 
 
 class _FullPrecision(TorchFunctionMode):
@@ -104,7 +105,11 @@ class Reader:
                         _set(stack, self.norms[name], "training", True)
                         _set(stack, self.norms[name], "momentum", len(batch) / seen)
                     self(prepared)
+        config = getattr(self.model, "config", None)  # GPT-2 and Llama pad with the end token
+        ids: Any = [getattr(config, f"{kind}_token_id", None) for kind in ("pad", "eos")]
+        pads = np.hstack(ids)
         for batch in map(self._prepared, stream(inputs, size)):
+            require_mask(batch, pads)
             parts = unpadded(batch, self.decoder_names)
             yield from parts if parts == [batch] or self._runs(parts[0]) else [batch]
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from .. import _inputs
 from .._inputs import MAX_ROWS, Array
-from ._batches import Batch, load, masks, real_positions
+from ._batches import Batch, load, masks, real_positions, require_mask
 from ._outputs import Layers, Output, Select, finite
 from ._products import inner
 from ._reading import Reader, reading
@@ -62,6 +62,7 @@ def read_layers(
             valid = [name for name, _ in reader.model.named_modules()]
             raise ValueError(f"layer {name!r} matches no module; the names are {valid}")
     parts: dict[Any, list[Array]] = {name: [] for name in names}
+    pads = {vars(module).get("padding_idx") for module in reader.model.modules()}
     layers, rows, axes = None, [], {}
     for batch in reader.batches(inputs, size):
         layers = layers or Layers(reader, list(parts), select, batch)
@@ -69,6 +70,8 @@ def read_layers(
         for name, found in layers(batch).items():
             if isinstance(pool, str) and found.value.ndim > 2 and name not in axes:
                 axes[name] = layers.channel_axis(name, batch)
+            if pool == "mean" and found.value.ndim > 2:  # or padding would be averaged in
+                require_mask(batch, pads)
             value = _pooled(found, batch, pool, axes.get(name))
             value = value.to(torch.promote_types(value.dtype, reader.least))
             parts[name].append(value.numpy(force=True))

@@ -8,25 +8,26 @@ import torch
 from numpy.typing import ArrayLike
 from torch import nn
 
-from .. import _copies, _inputs, _labels
+from .. import _geometry, _inputs, _labels
 from .._inputs import MAX_ROWS, Array
 from ..compare import score
 from ..reduction import from_features, from_gram
-from ._batches import Batches, load, unpadded
+from ._batches import Batch, Batches, load, unpadded
 from ._outputs import Select
 from ._reading import Reader, reading, unsettled
 from .features import CHUNK, Pool, joined, read_layers
 from .ntk import BATCH, tangent_kernel
 
 
-def _views(batches: Batches) -> Iterator[_copies.Inputs]:
+def _table(batch: Batch) -> Array:
+    tensors = [t for name, t in batch.tensors.items() if "mask" not in name]
+    return np.hstack([t.cpu().double().reshape(len(t), -1).numpy() for t in tensors])
+
+
+def _views(batches: Batches) -> Iterator[_geometry.Inputs]:
     """The inputs as a table, in which copies can be found however they were padded."""
     parts = [part for batch in batches for part in unpadded(batch)]
-    tensors = ([t for name, t in part.tensors.items() if "mask" not in name] for part in parts)
-    tables = [
-        np.hstack([t.cpu().double().reshape(len(t), -1).numpy() for t in each]) for each in tensors
-    ]
-    yield _copies.of_rows(joined(tables, [part.rows for part in parts]))
+    yield _geometry.of_rows(joined(list(map(_table, parts)), [part.rows for part in parts]))
 
 
 def _path(field: str, description: str) -> Any:
@@ -72,6 +73,8 @@ class ESDTracker:
     confidence, noise_dof
         For the intervals, as in ``compare_kernels``. Each holds at its own step, not for the
         whole path at once.
+    keep_repeats : bool
+        As in ``compare_kernels``.
     max_rows : int
         Refuse more inputs than this, unless the layer has no more features than this.
 
@@ -95,6 +98,8 @@ class ESDTracker:
     >>> ax = tracker.plot()
     """
 
+    _setting: Mapping[str, Any] = {}  # a stored tracker or state need not have these entries
+
     def __init__(
         self,
         model: nn.Module,
@@ -109,6 +114,7 @@ class ESDTracker:
         every: int = 10,
         confidence: float = 0.95,
         noise_dof: float | None = None,
+        keep_repeats: bool = False,
         max_rows: int = MAX_ROWS,
     ) -> None:
         if (target is None) == (labels is None):
@@ -138,7 +144,11 @@ class ESDTracker:
             for key, F in self._matrices(Batches([self._inputs[0][:2]]), torch.float32).items():
                 whole = np.broadcast_to(F[0], (len(self._values), F.shape[1]))
                 _inputs.table(whole, f"layer {key!r}", max_rows)  # refuse from the first rows
-        self._labels = None if labels is None else _labels.read(labels, _views(self._inputs), name)
+        ends = unpadded(self._inputs[0][:1])[0], unpadded(self._inputs[-1][-1:])[0]
+        sums = [float(np.abs(_table(end)).sum()) for end in ends]  # to recognise them on resuming
+        self._setting = {"input_sums": sums, "pool": "a function" if callable(pool) else pool}
+        views = _views(self._inputs)
+        self._labels = None if labels is None else _labels.read(labels, views, keep_repeats, name)
         self._calls, self._history = 0, self._read(0)
 
     def _matrices(self, inputs: Batches, least: torch.dtype) -> dict[str, Array]:
@@ -200,18 +210,23 @@ class ESDTracker:
             "reads": reads | {"noisy": self._labels is not None},
             "first_values": self._values.ravel()[:100].tolist(),
             "batch_norms": list(self._batch_norms),
+            **self._setting,
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Go on from a :meth:`state_dict`. One whose tracker read something else is refused."""
         own = self.state_dict()
-        if not isinstance(state, Mapping) or not own.keys() <= state.keys():
+        state = {**self._setting, **state} if isinstance(state, Mapping) else {}
+        if not own.keys() <= state.keys():
             remedy = "save tracker.state_dict() in the checkpoint, and pass that entry alone"
             raise ValueError(f"state is not a tracker's state_dict(); {remedy}")
         if state["reads"] != own["reads"]:
             raise ValueError(f"state is of a tracker of {state['reads']}, not {own['reads']}")
-        if not np.allclose(state["first_values"], own["first_values"], 1e-3, 1e-6):
-            raise ValueError("state is of a tracker with other labels; use the same held-out rows")
+        if state["pool"] != own["pool"]:
+            raise ValueError(f"state is of a tracker with pool {state['pool']}, not {own['pool']}")
+        for key, what in ("first_values", "labels"), ("input_sums", "inputs"):
+            if not np.allclose(state[key], own[key], 1e-3, 1e-6):
+                raise ValueError(f"state is of a tracker with other {what}; use the same rows")
         self._calls, self._batch_norms = state["step"], list(state["batch_norms"])
         self._history = [dict(row) for row in state["history"]]
 

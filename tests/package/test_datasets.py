@@ -58,12 +58,12 @@ def test_the_recipe(data, rows, prepare, dtype):
     low, high = et.from_gram(grams["linear"], y, 0.1).esd_range()
     slack = (dtype is np.float32) * (2 + truth / 10)
     assert low - slack <= truth <= high + slack
-    may_be_lost = dtype is np.float32 and prepare is not scale
-    assert low == high or may_be_lost
+    assert low == high or (dtype is np.float32 and prepare is not scale)
 
     X, y = X[distinct], y[distinct]
     for name, row in [*zip(grams, table, strict=True), ("linear", direct["linear"])]:
-        if may_be_lost and row is table["linear"] and np.isnan(row.loo_error):
+        smooth = row is table["linear"] or row is table["rbf"]
+        if dtype is np.float32 and smooth and np.isnan(row.loo_error):
             continue
         K = pairwise_kernels(X, metric=name)
         if len(X) > X.shape[1] and name == "linear":

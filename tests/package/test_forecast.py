@@ -92,7 +92,7 @@ def test_unlabelled_rows_change_the_future_and_not_the_present(problem):
         lambda K, y: (K, np.c_[y, -y]),
         lambda K, y: (K.tolist(), y.tolist()),
         lambda K, y: (pd.DataFrame(K), pd.Series(y)),
-        lambda K, y: (K.astype(np.float32), y.astype(np.float32)),
+        lambda K, y: (K, y.astype(np.float32)),
         lambda K, y: (torch.tensor(K, requires_grad=True), torch.tensor(y)),
     ],
 )

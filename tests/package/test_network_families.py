@@ -90,3 +90,27 @@ def test_a_vision_model_with_as_many_channels_as_positions(family, monkeypatch):
     monkeypatch.delattr(ntk, "_general")
     K = ntk_one_by_one(model, x, lambda model, image: model(image[None]).logits)
     assert_same(networks.empirical_ntk(model, x), K, 1e-9)
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_padded_tokens_without_their_mask_are_refused(side):
+    model = build("AutoModelForSequenceClassification", "bert", TEXT)
+    tokens = padded(TEXTS, side)["input_ids"]
+    for inputs in tokens, {"input_ids": tokens}:
+        with pytest.raises(ValueError, match="is padded.*attention_mask"):
+            networks.layer_features(model, inputs, "bert", pool="mean")
+
+
+@pytest.mark.parametrize("end", [0, [7, 0]])
+def test_so_are_tokens_padded_with_the_end_token(end):
+    settings = TEXT | LANGUAGE["llama"][1] | {"pad_token_id": None, "eos_token_id": end}
+    model, tokens = build("AutoModel", "llama", settings), padded(TEXTS, "right")["input_ids"]
+    with pytest.raises(ValueError, match="is padded.*attention_mask"):
+        networks.layer_features(model, tokens, "norm")
+
+
+def test_an_embeddings_padding_is_not_averaged_in():
+    model, tokens = torch.nn.Embedding(10, 3, padding_idx=0), padded(TEXTS, "right")["input_ids"]
+    with pytest.raises(ValueError, match="is padded.*attention_mask"):
+        networks.layer_features(model, tokens, "", pool="mean")
+    assert_same(networks.layer_features(model, tokens, ""), model(tokens).flatten(1))

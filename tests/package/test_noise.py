@@ -29,7 +29,7 @@ def test_neighbours_equals_brute_force(rng, scale, shift):
     X, y = rng.normal(size=(40, 20)), rng.normal(size=40)
     differences = np.eye(40) - np.eye(40)[np.argsort(distances(X))[:, 1]]
     form = differences.T @ differences / 80
-    found = et.estimate_noise(scale * X + shift, y)
+    found = et.estimate_noise(scale * X + shift, y, method="neighbours")
     assert found.label_noise_var == pytest.approx(y @ form @ y)
     assert found.dof == pytest.approx(np.trace(form) ** 2 / np.sum(form**2))
 
@@ -39,7 +39,7 @@ def test_the_units_of_a_column_do_not_matter(rng):
     y = rng.normal(X[:, 0] / X[:, 0].std(), 0.3)
     found = [et.estimate_noise(X * units, y) for units in (1, 10 ** rng.uniform(-9, 9, 13))]
     assert found[0].label_noise_var == pytest.approx(found[1].label_noise_var)
-    assert 0.09 < found[0].label_noise_var < 0.45
+    assert found[0].label_noise_var == pytest.approx(0.09, rel=0.2)
 
 
 def test_a_repeated_input_is_not_its_own_neighbour():
@@ -62,7 +62,7 @@ def test_tied_neighbours_are_averaged_in_any_order_of_rows_and_columns(seed):
     links = weights / weights.sum(axis=1, keepdims=True)
     form = (np.diag((links + links.T).sum(axis=1)) - links - links.T) / 100
     for rows, columns in (np.arange(50), [0, 1, 2]), (np.argsort(y[:, 0]), [2, 0, 1]):
-        found = et.estimate_noise(X[rows][:, columns], y[rows])
+        found = et.estimate_noise(X[rows][:, columns], y[rows], method="neighbours")
         assert found.label_noise_var == pytest.approx(np.trace(y.T @ form @ y) / 2)
         assert found.dof == pytest.approx(2 * np.trace(form) ** 2 / np.sum(form**2))
 
@@ -83,3 +83,18 @@ def test_replicates_equal_the_analysis_of_variance(rng):
     assert (found.label_noise_var, found.dof) == (pytest.approx(squares / (30 - rank)), 30 - rank)
     with pytest.raises(ValueError, match="no identical rows; label some inputs twice"):
         et.estimate_noise(np.eye(30), y, method="replicates")
+
+
+def test_the_default_suits_a_linear_target_and_a_wavy_one(rng):
+    X, noise = rng.normal(size=(400, 10)), rng.normal(0, 0.3, 400)
+    for inputs, target in (X, X.sum(axis=1)), (X[:, :1], np.sin(4 * X[:, 0])):
+        found = et.estimate_noise(inputs, target + noise)
+        assert found.label_noise_var == pytest.approx(0.09, rel=0.25)
+
+
+@pytest.mark.parametrize("p", [60, 85])
+def test_a_linear_signal_in_many_columns_is_not_taken_for_noise(rng, p):
+    X = rng.normal(size=(100, p))
+    y = rng.normal(X.sum(axis=1))
+    residual = y - LinearRegression().fit(X, y).predict(X)
+    assert et.estimate_noise(X, y).label_noise_var == pytest.approx(residual @ residual / (99 - p))

@@ -134,3 +134,18 @@ def test_coefficients_lost_in_round_off_are_refused(rng):
     X = np.c_[t, t + 3e-13 * rng.normal(size=50), 1e15 * np.ones(50)]
     with pytest.raises(ValueError, match="coefficients are lost in round-off"):
         et.regression.pcr(X, rng.normal(size=50))
+
+
+@pytest.mark.parametrize("case", ["a large column", "years, squared", "a smooth RBF"])
+def test_float32_gives_no_figure_where_it_has_lost_what_the_target_needs(rng, case):
+    u, v = rng.uniform(-1.7, 1.7, (2, 400))
+    wide, years = np.c_[1e5 * np.exp(u), v], np.c_[2000 + 10 * v]
+    K, f = {
+        "a large column": (wide @ wide.T, v),
+        "years, squared": ((1 + years @ years.T) ** 2, v),
+        "a smooth RBF": (rbf_kernel(np.c_[u, v], gamma=0.1), np.sin(7 * u) * np.cos(v)),
+    }[case]
+    K, y = K.astype(np.float32), f + rng.normal(0, 0.1, 400)
+    assert np.isnan(et.compare_kernels({"K": K}, y)["K"].loo_error)
+    with pytest.raises(ValueError, match="round-off"):
+        et.from_gram(K, f, 0.01).esd()

@@ -270,6 +270,33 @@ def test_a_resumed_run_has_the_history_of_an_unbroken_one(layer, kind):
             track(restored, **changes).load_state_dict(saved["tracker"])
 
 
+def test_a_state_of_other_inputs_or_another_pool_is_refused():
+    def track(inputs, pool):
+        options = {"target": np.arange(6.0), "label_noise_var": 1, "layer": ""}
+        return networks.ESDTracker(nn.Linear(2, 3), inputs, pool=pool, **options)
+
+    x = torch.randn(6, 5, 2)
+    state = track(x, "mean").state_dict()
+    for other, message in (track(x + 1, "mean"), "other inputs"), (track(x, "first"), "pool mean"):
+        with pytest.raises(ValueError, match=message):
+            other.load_state_dict(state)
+    del state["input_sums"], state["pool"]  # which a stored state may lack
+    resumed = track(x, "mean")
+    resumed.load_state_dict(state)
+    assert resumed.history == state["history"]
+
+
+def test_copied_rows_are_dropped_unless_they_are_to_be_kept():
+    def error(rows, **options):
+        tracker = networks.ESDTracker(model, x[rows], labels=y[rows], layer="1", **options)
+        return tracker.history[0]["loo_error"]
+
+    model, x, y = mlp(3, 200, 1), torch.randn(60, 3), torch.randn(60)
+    once, twice = np.arange(60), np.arange(120) % 60
+    assert error(twice) == pytest.approx(error(once))
+    assert error(twice, keep_repeats=True) < error(once) / 10
+
+
 def test_anything_but_a_trackers_own_state_is_refused_and_changes_nothing():
     model = nn.Linear(4, 1)
     tracker = networks.ESDTracker(model, np.eye(4), target=np.arange(4.0), label_noise_var=1)
