@@ -60,8 +60,11 @@ SAME_TABLE = {
     "other units": lambda f: f.assign(a=1e7 + 1e6 * f.a, b=1e-9 * f.b),
     "dates and times": lambda f: f.assign(a=as_dates(f.a, "%Y-%m-%d %H:%M:%S")),
     "dates, day first": lambda f: f.assign(a=as_dates(f.a, "%d/%m/%Y")),
+    "Unix times over an hour": lambda f: f.assign(a=1.7e9 + 600 * f.a),
+    "times of one day": lambda f: f.assign(a=as_dates(f.a / 1e4, "%Y-%m-%d %H:%M:%S")),
+    "times with a zone": lambda f: f.assign(a=as_dates(f.a, "%Y-%m-%dT%H:%M:%S+01:00")),
     "all-missing columns": lambda f: f.assign(c=np.nan),
-    "constant columns": lambda f: f.assign(c=0.1, d="same"),
+    "constant columns": lambda f: f.assign(c=0.1, d="same", e="2020-01-31"),
     "an identifier": lambda f: f.assign(id=[f"row {i}" for i in range(N)]),
     "a row number": lambda f: f.assign(id=1000 + 3 * np.arange(N)),
 }
@@ -84,6 +87,7 @@ CURVED = {
     "named classes": lambda f: f.assign(y=np.where(f.y > 50.5, "far", "near")),
     "categories with gaps": lambda f: f.assign(y=pd.qcut(f.y, 2).mask(every(9))),
     "missing inputs": lambda f: f.assign(b=f.b.mask(every(4))),
+    "infinite inputs": lambda f: f.assign(a=f.a.mask(every(80), np.inf)),
     "nullable booleans": lambda f: f.assign(b=(f.b > 0).astype("boolean").mask(every(4))),
     "mixed text": lambda f: f.assign(b=([1, "one", None, 2.5] * N)[:N]),
     "many categories": lambda f: f.assign(b=[f"town {i % 32}" for i in range(N)]),
@@ -139,6 +143,7 @@ def test_a_column_that_it_cannot_read_is_refused_by_name(prepare, frame, form):
         prepare(frame.assign(a=UNREAD[form](frame.a)), "y")
 
 
-def test_class_numbers_are_not_taken_for_a_quantity(prepare, frame):
+@pytest.mark.parametrize("first", [0, np.nan])
+def test_class_numbers_are_not_taken_for_a_quantity(prepare, frame, first):
     with pytest.raises(ValueError, match="classes or quantities"):
-        et.compare_kernels(*prepare(frame.assign(y=np.arange(N) % 3), "y"))
+        et.compare_kernels(*prepare(frame.assign(y=np.r_[first, np.arange(1, N) % 3]), "y"))
