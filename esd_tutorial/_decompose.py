@@ -37,6 +37,11 @@ def order_is_lost(blur: float, outside: float, whole: float) -> bool:
     return blur > 0 and outside <= blur * whole * (1 + 1e-12)
 
 
+def lost_in_round_off(basis: Basis, eps: float) -> bool:
+    """Whether float32 has lost directions that ridge might have used, such as a small column's."""
+    return eps >= SINGLE and basis.blur == 1
+
+
 def clearly_beyond(k: int, rank: int) -> bool:
     """Whether an ESD is so far past the rank that the order of the lost directions decides it."""
     return k > 1.1 * rank + 2

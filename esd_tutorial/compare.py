@@ -7,11 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _inputs, _labels
-from ._decompose import Basis, clearly_beyond, eigensystem, order_is_lost, tall_system
+from ._decompose import (
+    Basis,
+    clearly_beyond,
+    eigensystem,
+    lost_in_round_off,
+    order_is_lost,
+    tall_system,
+)
 from ._inputs import EPS, MAX_ROWS
 from ._table import KernelComparison, KernelScore
 from .bounds import Noise, esd_bounds
-from .scores import centred_alignment, leave_one_out, lost_in_round_off, unit_trace, with_constant
+from .scores import centred_alignment, leave_one_out, unit_trace, with_constant
 from .span import effective_dimension
 
 _HELD_BYTES = 5e8  # eigenvectors beyond this are computed twice, to save memory

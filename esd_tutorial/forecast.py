@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _geometry, _inputs, _labels
-from ._decompose import REMEDY, Basis, eigensystem
+from ._decompose import REMEDY, Basis, eigensystem, lost_in_round_off
 from ._inputs import EPS, MAX_ROWS, Array
-from .scores import leave_one_out, lost_in_round_off, unit_trace
+from .scores import leave_one_out, unit_trace
 
 # Cut-offs stop at this share of the labels, because beyond it few residuals are left to measure
 # the error with. The value was chosen on the tuning data of benchmarks/forecasts.py.

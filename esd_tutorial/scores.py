@@ -10,16 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ._decompose import Basis, row_blocks
-from ._inputs import EPS, SINGLE, Array
+from ._inputs import EPS, Array
 
 
 class TunedRidge(NamedTuple):
-    """Ridge at its best ``penalty``, with its leave-one-out ``residuals`` and their mean square.
+    """Ridge at its best penalty: its leave-one-out ``residuals``, and their mean square.
 
     ``noise_var`` is the label noise variance that the fit suggests. It tends to be too high.
     """
 
-    penalty: float
     residuals: Array
     error: float
     noise_var: float
@@ -93,12 +92,7 @@ def leave_one_out(spectrum: Array, U: Array, y: Array) -> TunedRidge:
     for Ry, R, RR in _fits(U, y, shares[:, [best]]):
         residuals.append((Ry / R)[..., 0].T)
         noise_var += float(np.sum(Ry**2 / RR) / y.size)
-    return TunedRidge(penalties[best], np.concatenate(residuals), float(errors[best]), noise_var)
-
-
-def lost_in_round_off(basis: Basis, eps: float) -> bool:
-    """Whether float32 has lost directions that ridge might have used, such as a small column's."""
-    return eps >= SINGLE and basis.blur == 1
+    return TunedRidge(np.concatenate(residuals), float(errors[best]), noise_var)
 
 
 def centred_alignment(spectrum: Array, U: Array, y: Array) -> float:
