@@ -149,3 +149,5 @@ def test_float32_gives_no_figure_where_it_has_lost_what_the_target_needs(rng, ca
     assert np.isnan(et.compare_kernels({"K": K}, y)["K"].loo_error)
     with pytest.raises(ValueError, match="round-off"):
         et.from_gram(K, f, 0.01).esd()
+    with pytest.raises(ValueError, match="lost directions that ridge needs"):
+        et.forecast_error(K, y, 400)
